@@ -44,16 +44,20 @@ def _spread(
     x_nodes: Array, x_offsets: Array, weight: Array, y: Array, start: float, step: float, grid: Array
 ) -> None:
     """Add the cells' weights to `grid` (x node, y node)."""
-    flat, width, one, two = grid.reshape(-1), np.uint32(grid.shape[1]), np.uint32(1), np.uint32(2)
+    flat, width, one, two = grid.reshape(-1), np.uint64(grid.shape[1]), np.uint64(1), np.uint64(2)
     origin, per_step, top = f32(start + step / 2), f32(1 / step), f32(grid.shape[1] - 2)
-    for i in range(len(y)):
+    corners, y_offsets, kept = np.empty(len(y), np.uint32), np.empty_like(y), np.empty_like(y)
+    for i in range(len(y)):  # apart from the sums, so that it is vectorised
         place = (y[i] - origin) * per_step
-        if weight[i] > f32(1e-12) and f32(0) <= place < top:
-            node = np.uint32(place)
-            below, middle, above = _splines(place - f32(node))
-            index = x_nodes[i] * width + node
+        inside = (weight[i] > f32(1e-12)) & (place >= 0) & (place < top)
+        node = np.int32(place if inside else f32(0))
+        corners[i], y_offsets[i] = np.int32(x_nodes[i]) * np.int32(width) + node, place - f32(node)
+        kept[i] = weight[i] if inside else f32(0)
+    for i in range(len(y)):
+        if kept[i]:
+            (below, middle, above), index = _splines(y_offsets[i]), np.uint64(corners[i])
             for share in _splines(x_offsets[i]):
-                part = share * weight[i]
+                part = share * kept[i]
                 flat[index] += part * below
                 flat[index + one] += part * middle
                 flat[index + two] += part * above

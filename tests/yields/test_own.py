@@ -148,6 +148,7 @@ REFUSED = [
     (NET.replace("Fe,0.05", "Fe,"), {}, "line 9: the yield is missing"),
     (NET.replace("Fe,0.05", "Fee,0.05"), {}, "line 9: 'Fee' is neither an element"),
     (NET.replace(",H,", ",p,"), {}, "Write hydrogen as H"),
+    (GROSS.replace(",H,", ",p,"), {}, "line 6: .* has 4.45 Msun of phosphorus, and no hydrogen"),
     (NET.replace("0.02,", "-1,"), {}, r"line 2: Z is -1, but must be the mass fraction .* not \[Fe/H\]"),
     (NET.replace("\n", "\n-,-,-,-,[g]\n", 1), {}, r"'net_msun' is in \[g\]"),
     (GROSS.replace(",0.7\n", ",0.2\n"), {}, "birth fractions that sum to 0.5"),

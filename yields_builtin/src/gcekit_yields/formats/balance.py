@@ -13,6 +13,8 @@ from gcekit_yields.grids import net
 LEAST_LISTED = 0.4
 """Of a gross table's ejecta. Published tables that leave out the winds list as little as half."""
 
+_MOST_PHOSPHORUS = 0.005
+"""Of a star's mass. More than this is protons."""
 _GROSS_CAVEAT = (
     "These yields are gross: a star returns the birth metals of the model, whatever it was made of. "
     "A column of birth fractions, or the setting `birth_pattern`, makes them net."
@@ -37,6 +39,9 @@ def events(models: Models, unit: Unit, tolerance: float) -> xr.Dataset:
 def stars(models: Models, kind: Kind, unit: Unit, tolerance: float, pattern: str | None) -> xr.Dataset:
     z, mass = models.columns["Z"], models.columns["mass"]
     yields = {element: value / (mass if unit == "msun" else 1) for element, value in models.yields.items()}
+    if "P" in yields and "H" not in yields:
+        cause = "has {:.4g} Msun of phosphorus, and no hydrogen. Write hydrogen as H or H1, not p."
+        models.refuse(np.abs(yields["P"]) > _MOST_PHOSPHORUS, cause, yields["P"] * mass)
     remnant = _remnant(models, yields if kind == "gross" else {}, tolerance)
     unprocessed, caveat = models.columns.get("unprocessed"), ""
     if kind == "gross":
@@ -140,6 +145,5 @@ def _check_net(models: Models, yields: dict[str, Array], ejected: Array, toleran
     models.refuse(made > ejected + tolerance, cause, made * mass, ejected * mass)
     for element, value in yields.items():
         if element not in ("H", "He"):
-            hint = " Write hydrogen as H or H1, not p." * (element == "P")
-            cause = f"destroys {{:.4g}} Msun of {element}, more than all the metals that it had.{hint}"
+            cause = f"destroys {{:.4g}} Msun of {element}, more than all the metals that it had."
             models.refuse(value < -z - tolerance, cause, -value * mass)

@@ -79,6 +79,25 @@ def test_the_command_writes_the_same_table_as_netcdf_and_csv(command, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ("model.channels.ccsn.max_mass=60", "no table at model.channels.ccsn.max_mass = 60"),
+        ("model.channels.snia.min_delay=14", "no table at model.channels.snia.min_delay = 14"),
+        ("alpha_imf=[-2.3, -2.5]", "one value of each parameter"),
+    ],
+)
+def test_values_that_give_no_table_are_refused(command, tmp_path, given, cause):
+    (tmp_path / "freed.yaml").write_text(
+        "model: chempy\nelements: [Fe]\nparameters:\n"
+        "  model.channels.ccsn.max_mass: {min: 30, max: 40}\n"
+        "  model.channels.snia.min_delay: {min: 0.1, max: 1}\n"
+    )
+    done = command("ssp", "freed.yaml", "--out", "ssp.csv", "--set", given)
+    assert done.returncode == 2 and cause in done.stderr
+    assert not (tmp_path / "ssp.csv").exists()
+
+
+@pytest.mark.parametrize(
     ("rows", "cause"),
     [
         ("0,1\n2,-1\n", "line 3: the rate is negative"),

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, field_validator
 
 from gcekit import InputError, Model, ParameterSet, Plugged
+from gcekit.arrays import batch_size
 from gcekit.elements import ATOMIC_NUMBER, SOLAR_SCALES, in_order
 from gcekit.errors import at
 from gcekit_stellar.channel import Channel
@@ -107,6 +108,8 @@ class Population(Model):
             raise InputError(f"A table may have at most {MAX_SSP_POINTS:,} pairs of age and metallicity.")
         names = in_order(["H", "He", *(elements or self.elements())])
         point = parameters.complete(values)
+        if batch_size(point) > 1:
+            raise InputError("A table is for one value of each parameter.")
 
         def total(source: Source, some_ages: Any) -> Any:
             parts = source.responses(z, Ages(some_ages), names)
@@ -114,6 +117,12 @@ class Population(Model):
 
         blocks = np.array_split(age, -(-age.size // 100))
         table = np.stack([np.hstack([total(s, block) for block in blocks]) for s in self.sources(parameters)])
+        if not np.isfinite(table).all():
+            given = ", ".join(f"{name} = {point[name][0]:g}" for name in values or ())
+            raise InputError(
+                f"There is no table at {given or 'the centres of the priors'}. A freed setting must lie "
+                "within its prior, and `min_delay` below `horizon`."
+            )
         axes, unit = ("channel", "Z", "age"), {"units": "Msun / Msun formed"}
         return xr.Dataset(
             {

@@ -79,8 +79,8 @@ def test_methods_are_compared_but_their_evidences_are_not(comparison):
 def test_a_model_that_misses_the_stars_says_so(reference):
     members = {"g": reference.member("sculptor_like")}
     wrong = dict(reference.truth) | {"eta": 2, "y_mg_cc": 1e-3}
-    notes = " ".join(reference.experiment(members, parameters=wrong, sampler=QUICK).run().notes())
-    assert "g: f_out piles up at its limit, 0.25" in notes
+    notes = list(reference.experiment(members, parameters=wrong, sampler=QUICK).run().notes())
+    assert "Warning: The model misses many stars of g: f_out piles up at its limit, 0.25." in notes[:2]
 
 
 @pytest.mark.parametrize("histories", ["inferred", "per_star"])

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import gcekit
+from gcekit.cli.ranking import show
 from gcekit.registry import registered
 from gcekit.store import Store
 from gcekit_report import outputs, tables, verdict
@@ -49,8 +50,18 @@ def test_the_answer(synthetic, evidences, settings, words):
 
 def test_a_bad_fit_is_named_beside_the_answer(synthetic):
     result = synthetic([0, 1])
-    result["v1"].attrs["notes"] = json.dumps(["A table is extrapolated.", "The model fits badly."])
-    assert verdict.warnings(result) == ["“v1”: The model fits badly."]
+    result["v1"].attrs["notes"] = json.dumps(["A table is extrapolated.", "Warning: It fits badly."])
+    assert verdict.warnings(result) == ["“v1”: Warning: It fits badly."]
+
+
+def test_no_number_of_other_notes_hides_a_warning_in_the_terminal(synthetic, capsys):
+    result = synthetic([0, 1])
+    result.tree.attrs["notes"] = json.dumps([f"Read galaxy {number}." for number in range(30)])
+    result["v0"].attrs["notes"] = json.dumps([f"Warning: Rival {number}." for number in range(30)])
+    result["v1"].attrs["notes"] = json.dumps([*(f"Note {number}." for number in range(30)), "Warning: Bad."])
+    show(result)
+    printed = capsys.readouterr().out
+    assert "The fits\n- [v1] Warning: Bad.\n" in printed and "Read galaxy 0." in printed
 
 
 def test_tables_mark_ties_and_keep_data_sets_apart(synthetic):

@@ -132,12 +132,23 @@ class Result:
         return sum(_odds(pd.DataFrame(total, index, terms.columns)) for total in sums) / orders
 
     def notes(self) -> dict[str, list[str]]:
-        """Each caveat, with the variants that it concerns; an empty list stands for all."""
-        found: dict[str, list[str]] = {note: [] for note in self.record("notes")}
-        for label in self.ranking["variant"]:
-            for note in self.record("notes", label):
+        """Each caveat, with the variants that it concerns; an empty list stands for all.
+
+        Failures come first, then each variant's warnings and other notes by rank, then those on the data.
+        """
+        found: dict[str, list[str]] = {}
+        for label in self.ranking.sort_values("status", key=lambda s: s != "failed", kind="stable")[
+            "variant"
+        ]:
+            for note in sorted(self.record("notes", label), key=lambda note: not is_warning(note)):
                 found.setdefault(note, []).append(label)
-        return {note: [] if len(who) == len(self.variants) else who for note, who in found.items()}
+        on_fits = {note: [] if len(who) == len(self.variants) else who for note, who in found.items()}
+        return on_fits | {note: [] for note in self.record("notes")}
+
+
+def is_warning(note: str) -> bool:
+    """Whether a note casts doubt on the answer, and so must be shown beside it."""
+    return note.startswith("Warning: ")
 
 
 def _odds(terms: pd.DataFrame) -> pd.DataFrame:

@@ -93,7 +93,7 @@ def _fit(variant: Variant, context: Context) -> xr.DataTree:
         "status": "ruled out" if context.ruled_out else "converged",
         "summary": json.dumps(summary | percentiles),
         "diagnostics": json.dumps({name: float(value) for name, value in fitted.diagnostics.items()}),
-        "notes": json.dumps(list(dict.fromkeys(findings + fitted.notes))),
+        "notes": json.dumps(list(dict.fromkeys(fitted.notes + findings))),
         "seconds": time.perf_counter() - started,
     }
     return tree

@@ -1,6 +1,7 @@
 """A result, as the terminal shows it."""
 
 import math
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from rich import box
@@ -8,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from gcekit.formatting import interval, with_error
-from gcekit.result import Result
+from gcekit.result import Result, is_warning
 
 _MOST_ROWS, _MOST_POSTERIORS, _MOST_NOTES = 40, 3, 12
 
@@ -48,6 +49,19 @@ def _posteriors(rows: pd.DataFrame) -> Table:
     return table
 
 
+def _notes(console: Console, title: str, notes: Mapping[str, Sequence[str]]) -> None:
+    if not notes:
+        return
+    console.print(title, style="bold")
+    for note, variants in list(notes.items())[:_MOST_NOTES]:
+        who = f"{len(variants)} variants" if len(variants) > 2 else "; ".join(variants)
+        style = "yellow" if is_warning(note) else None
+        console.print(f"- {f'[{who}] ' if who else ''}{note}", style=style, soft_wrap=True)
+    if len(notes) > _MOST_NOTES:
+        console.print(f"- {len(notes) - _MOST_NOTES} more notes are in the report.")
+    console.print()
+
+
 def show(result: Result) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
@@ -60,10 +74,7 @@ def show(result: Result) -> None:
         console.print("Evidences on different data sets cannot be compared.")
     if len(best := ranking[ranking["status"] == "converged"].head(_MOST_POSTERIORS)):
         console.print(_posteriors(best))
-    notes = sorted(result.notes().items(), key=lambda item: not item[0].startswith("Failed"))
-    for note, variants in notes[:_MOST_NOTES]:
-        who = f"{len(variants)} variants" if len(variants) > 2 else "; ".join(variants)
-        console.print(f"- {f'[{who}] ' if who else ''}{note}", soft_wrap=True)
-    if len(notes) > _MOST_NOTES:
-        console.print(f"- {len(notes) - _MOST_NOTES} more notes are in the report.")
-    console.print(f"\nThe results are in {result.folder}", soft_wrap=True)
+    on_data = dict.fromkeys(result.record("notes"), ())
+    _notes(console, "The data", on_data)
+    _notes(console, "The fits", {note: who for note, who in result.notes().items() if note not in on_data})
+    console.print(f"The results are in {result.folder}", soft_wrap=True)

@@ -88,10 +88,11 @@ class Catalogue(ABC):
     def beyond_training(self, query: Query, weighted: bool) -> list[str]:
         """Sentences that name the stars on which the network was not trained."""
         names, notes = np.array(self.flow.layout.names), []
-        effect = "The importance weights allow for that." if weighted else "Their results are unreliable."
+        form = "{} The importance weights allow for that."
+        form = form if weighted else "Warning: {} Their results are unreliable."
         kinds = ("values beyond every simulation", "errors outside the training range")
         for kind, outside in zip(kinds, self.flow.layout.outside(query), strict=True):
             if outside.any():
                 what, who = listing(names[outside.any(axis=0)]), self.names[outside.any(axis=1)]
-                notes.append(f"Stars with {kind} (in {what}): {listing(who)}. {effect}")
+                notes.append(form.format(f"Stars with {kind} (in {what}): {listing(who)}."))
         return notes

@@ -28,7 +28,7 @@ class CompassWarning(UserWarning):
 
 def _warn(notes: list[str]) -> None:
     for note in notes:
-        warnings.warn(note, CompassWarning, stacklevel=3)
+        warnings.warn(note.removeprefix("Warning: "), CompassWarning, stacklevel=3)
 
 
 def _check_draws(draws: int, fewest: int) -> None:

@@ -136,20 +136,23 @@ def _diagnose(model: BoundDleiy, fit: Fit, name: str, group: xr.Dataset) -> None
         chance = fit.diagnostics[f"metallicity_p_value[{name}]"] = _metallicity_p_value(group)
         if chance < _POOR_FIT:
             fit.notes.append(
-                f"{name}: the fit does not reproduce the metallicity distribution (p < {_POOR_FIT:g}). Check "
+                f"Warning: The fit misses the metallicity distribution of {name} (p < {_POOR_FIT:g}). Check "
                 "that the stars and the history belong together, or raise `residence.drift`."
             )
     else:
         fit.diagnostics[f"surviving_mass[{name}]"] = surviving
         if surviving < _LOW_SURVIVAL:
             fit.notes.append(
-                f"{name}: tracks run out of gas, and lose {1 - surviving:.0%} of the stellar mass."
+                f"Warning: Tracks of {name} run out of gas, and lose {1 - surviving:.0%} of the stellar mass."
             )
     if histories == "per_galaxy":
         fit.diagnostics[f"effective_draws[{name}]"] = draws
-        doubt = " That is too few to trust; raise `draws`." if draws < _FEW_DRAWS else ""
-        fit.notes.append(f"{name}: in effect {draws:.0f} of the histories carry the weight.{doubt}")
+        note = f"In effect {draws:.0f} of the histories of {name} carry the weight."
+        doubted = f"Warning: {note} That is too few to trust; raise `draws`."
+        fit.notes.append(doubted if draws < _FEW_DRAWS else note)
     outliers = model.parameters.get(f"f_out[{name}]") or model.parameters["f_out"]
     highest = outliers.prior.bounds[1]
     if outliers.value is None and quantiles(fit.values[outliers.name], fit.weights, [0.5])[0] > 0.8 * highest:
-        fit.notes.append(f"{name}: f_out piles up at its limit, {highest:g}, so the model misses many stars.")
+        fit.notes.append(
+            f"Warning: The model misses many stars of {name}: f_out piles up at its limit, {highest:g}."
+        )

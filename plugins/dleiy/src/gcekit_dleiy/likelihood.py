@@ -48,8 +48,8 @@ class GalaxyProblem(Problem):
         settings, findings = self.model.model, []
         if settings.histories != "inferred":
             findings.append(
-                f"`histories: {settings.histories}` is biased on mocks, above all towards a low eta. "
-                "The default, `inferred`, is better calibrated."
+                f"Warning: `histories: {settings.histories}` is biased on mocks, above all towards a low "
+                "eta. The default, `inferred`, is better calibrated."
             )
         elif settings.exhausted_gas == "floor":
             findings.append("`exhausted_gas` has no effect, since inferred histories never run out of gas.")

@@ -49,13 +49,12 @@ def _as_yaml(settings: dict) -> str:
 def _caveats(result: Result) -> list[tuple[str, str]]:
     """Each note on the fits with the variants that it concerns: failures first, then the best variant's."""
     imported = set(result.record("notes"))
-    notes = sorted(result.notes().items(), key=lambda item: not item[0].startswith("Failed"))
     return [
         (
             one_line(note, _LONGEST_NOTE),
             verdict.some(variants, 2 if len(variants) <= 2 else 1) if variants else "",
         )
-        for note, variants in notes
+        for note, variants in result.notes().items()
         if note not in imported
     ]
 

@@ -5,13 +5,13 @@ import math
 import pandas as pd
 
 from gcekit import Result
+from gcekit.result import is_warning
 from gcekit_report import views
 from gcekit_report.tables import probability
 
 _SLIGHT = 0.5
 """Jeffreys' bound, in dex, below which a lead is barely worth a mention."""
-_MISFIT = ("fits badly", "cannot produce", "No run from the priors")
-"""A note with one of these phrases is repeated beside the answer."""
+_MOST_WARNINGS = 5
 
 
 def some(names: list[str], most: int = 3) -> str:
@@ -66,9 +66,8 @@ def warnings(result: Result) -> list[str]:
     failed = list(result.summary.loc[result.summary["status"] == "failed", "variant"])
     found = [f"{some(failed)} failed. The notes below say why."] if failed else []
     for label in views.leaders(result)[:1]:
-        notes = [note for note in result.record("notes", label) if any(p in note for p in _MISFIT)]
-        notes.sort(key=lambda note: _MISFIT[0] not in note)
-        found += [f"“{label}”: {note}" if len(result.variants) > 1 else note for note in notes[:3]]
+        who = f"“{label}”: " * (len(result.variants) > 1)
+        found += [who + note for note in filter(is_warning, result.record("notes", label))][:_MOST_WARNINGS]
     return found
 
 

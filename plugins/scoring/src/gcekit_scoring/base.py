@@ -135,7 +135,8 @@ class StarsBase(StarProblem):
         if reduced > max(1 + 4 * np.sqrt(2 / max(count, 1)), 1.2):
             worst = stars.ratios[int(np.argmax(np.nansum(misfit, axis=0)))]
             fit.notes.append(
-                f"The model fits badly: it misses the data by more than their errors, most in [{worst}]."
+                "Warning: The model fits badly. It misses the data by more than their errors, "
+                f"most in [{worst}]."
             )
         table = ("star", "ratio")
         return xr.Dataset(

@@ -106,7 +106,8 @@ def unreachable(problem: StarsBase) -> list[str]:
     distance = (stars.values - nearest) / np.hypot(stars.errors, 0.05)
     far = np.where(stars.upper_limit, -distance, np.abs(distance)) > _FAR
     return [
-        f"The model cannot produce the [{ratio}] of {name_some(stars.names[rows])}, given the other values."
+        f"Warning: The model cannot produce the [{ratio}] of {name_some(stars.names[rows])}, "
+        "given the other values."
         for ratio, rows in zip(stars.ratios, far.T, strict=True)
         if rows.any()
     ]

@@ -130,7 +130,7 @@ class SingleStar(StarsBase):
             )
         if beyond.any():
             ratios = ", ".join(f"[{ratio}]" for ratio in np.array(self.stars.ratios)[beyond])
-            findings.append(f"No run from the priors comes near the measured {ratios}.")
+            findings.append(f"Warning: No run from the priors comes near the measured {ratios}.")
         return findings
 
     def describe(self, fit: Fit, context: Context) -> dict[str, xr.Dataset]:

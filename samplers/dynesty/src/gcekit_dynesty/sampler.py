@@ -74,7 +74,7 @@ class Dynesty(Sampler):
                 )
             except ConvergenceError:
                 fit.notes.append(
-                    "Importance sampling did not converge, so it could not confirm dynesty's fit."
+                    "Warning: Importance sampling did not converge, so it could not confirm dynesty's fit."
                 )
             else:
                 _confirm(fit, around)

@@ -11,7 +11,7 @@ import compass_problem as problem
 import numpy as np
 
 import gcekit
-from gcekit.importance import importance_fit
+from gcekit.sampling.importance import importance_fit
 from gcekit_compass import ScoreModel, simulations
 
 MODELS, STARS, RIVALS, RUNS = 40, 69, 9, 10_000

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 import gcekit
-from gcekit.importance import importance_fit
+from gcekit.sampling.importance import importance_fit
 from gcekit_compass import simulations
 from gcekit_compass.tracks import at_birth
 

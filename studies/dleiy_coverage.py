@@ -17,7 +17,7 @@ import numpy as np
 
 import gcekit
 from gcekit.arrays import quantiles
-from gcekit.importance import importance_fit
+from gcekit.sampling.importance import importance_fit
 from gcekit_dleiy.bound import BoundDleiy
 from gcekit_dleiy.likelihood import GalaxyProblem
 from gcekit_dleiy.mock import FIDUCIAL, PAIR

@@ -15,7 +15,7 @@ import numpy as np
 
 import gcekit
 from gcekit.arrays import log_sum_exp, normalised, quantiles, resample
-from gcekit.importance import importance_fit
+from gcekit.sampling.importance import importance_fit
 
 FOLDER = Path(__file__).parents[1] / "tests" / "dleiy" / "reference"
 SEEDS, DRAWS = range(3), 500

@@ -8,7 +8,7 @@ import pytest
 
 import gcekit
 from gcekit.arrays import quantiles
-from gcekit.importance import importance_fit
+from gcekit.sampling.importance import importance_fit
 from gcekit_dleiy.chemistry import Chemistry
 from gcekit_dleiy.histories import Histories
 from gcekit_dleiy.infall import evolve

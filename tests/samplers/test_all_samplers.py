@@ -5,8 +5,8 @@ import pytest
 
 import gcekit
 from gcekit import Context, ConvergenceError, GcekitError, InputError, ParameterSet
-from gcekit.chains import disagreement
-from gcekit.importance import importance_fit
+from gcekit.sampling.chains import disagreement
+from gcekit.sampling.importance import importance_fit
 
 from . import known
 

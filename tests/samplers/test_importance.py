@@ -6,10 +6,10 @@ from scipy.stats import multivariate_normal
 
 from gcekit import ConvergenceError
 from gcekit.arrays import effective_size
-from gcekit.importance import importance_around, importance_fit
-from gcekit.mixture import Mixture, fit_mixture, runs
-from gcekit.peaks import climb, log_prior
-from gcekit.proposals import Straighten, Stretch, fit_proposal
+from gcekit.sampling.importance import importance_around, importance_fit
+from gcekit.sampling.mixture import Mixture, fit_mixture, runs
+from gcekit.sampling.peaks import climb, log_prior
+from gcekit.sampling.proposals import Straighten, Stretch, fit_proposal
 
 from . import known
 

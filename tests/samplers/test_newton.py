@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gcekit import ConvergenceError, Gaussian
-from gcekit.newton import newton
+from gcekit.sampling.newton import newton
 
 
 @given(st.integers(1, 6), st.integers(0, 1000), st.booleans())

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import gcekit
 from gcekit import Context, InputError
-from gcekit.journal import FILE, journalled
+from gcekit.sampling.journal import FILE, journalled
 
 from . import known
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gcekit import Array, ConvergenceError, Gaussian
-from gcekit.newton import monomials, stencil, to_coefficients
+from gcekit.sampling.newton import monomials, stencil, to_coefficients
 from gcekit.threads import chunks, thread_map
 from gcekit_compass import smooth
 from gcekit_compass.catalogue import Catalogue, listing

@@ -9,7 +9,7 @@ import numpy as np
 from gcekit import Array, ConvergenceError, Fit, Gaussian, InputError, Screening
 from gcekit.arrays import quantiles, resample
 from gcekit.fit import silent
-from gcekit.newton import stencil
+from gcekit.sampling.newton import stencil
 from gcekit.threads import chunks
 from gcekit_compass import smooth
 from gcekit_compass.catalogue import Catalogue, listing

@@ -9,7 +9,7 @@ import xarray as xr
 from pydantic import Field, PositiveFloat, model_validator
 
 from gcekit import Citation, Context, Fit, InputError, Problem, Sampler, Screening, StarProblem, TrackModel
-from gcekit.importance import importance_fit
+from gcekit.sampling.importance import importance_fit
 from gcekit_compass import storage, tracks
 from gcekit_compass.options import ERRORS, Training
 from gcekit_compass.variables import Bank

@@ -1,19 +1,16 @@
 """Posteriors of a few shared parameters under a smooth, costly likelihood. The prior is a unit normal."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
-from gcekit import Array, Fit, Gaussian, ParameterSet, Problem, Values
+from gcekit import Array, Fit, Gaussian, ParameterSet
 from gcekit.arrays import log_sum_exp, sobol_normal
-from gcekit.importance import importance_fit
-from gcekit.mixture import Mixture
-from gcekit.newton import newton
-from gcekit.peaks import log_prior
-
-LogLikelihood = Callable[[Array], Array]
-"""Points (draw, parameter) → ln L."""
+from gcekit.sampling.importance import importance_fit
+from gcekit.sampling.mixture import Mixture
+from gcekit.sampling.newton import newton
+from gcekit.sampling.peaks import log_prior
+from gcekit.sampling.target import LogLikelihood, Target
 
 _GAUSSIAN_SCATTER = 0.1
 """A posterior counts as Gaussian if ln(posterior / Gaussian) scatters by less than this."""
@@ -25,17 +22,6 @@ def laplace(log_likelihood: LogLikelihood, start: Gaussian) -> Gaussian:
     return newton(lambda z: log_likelihood(z) + log_prior(z), start)[0]
 
 
-class _Smooth(Problem):
-    def __init__(self, parameters: ParameterSet, function: LogLikelihood, start: Gaussian) -> None:
-        self.parameters, self.function, self.start = parameters, function, start
-
-    def log_likelihood(self, values: Values) -> Array:
-        return self.function(self.parameters.to_normal(values))
-
-    def log_likelihood_at(self, z: Array) -> Array:
-        return self.function(z)
-
-
 def _log_gain(peak: Gaussian, z: Array) -> Array:
     """ln(Gaussian / prior)."""
     return Mixture.single(peak).log_density(z) - Mixture.prior(len(peak.mean)).log_density(z)
@@ -44,7 +30,7 @@ def _log_gain(peak: Gaussian, z: Array) -> Array:
 def gaussian_fit(
     parameters: ParameterSet, peak: Gaussian, log_evidence: float, error: float, rng: np.random.Generator
 ) -> Fit:
-    problem = _Smooth(parameters, lambda z: log_evidence + _log_gain(peak, z), peak)
+    problem = Target(parameters, lambda z: log_evidence + _log_gain(peak, z), peak)
     z = peak.mean + sobol_normal(_DRAWS, len(peak.mean), rng) @ np.linalg.cholesky(peak.covariance).T
     diagnostics = {"effective_samples": float(_DRAWS)}
     return Fit(
@@ -63,5 +49,5 @@ def fit(
             log_evidence = float(log_sum_exp(log_ratios)) - math.log(_CHECKS)
             return gaussian_fit(parameters, peak, log_evidence, log_ratios.std() / math.sqrt(_CHECKS), rng)
     return importance_fit(
-        _Smooth(parameters, log_likelihood, peak), rng, effective_samples=1000, max_draws=200_000
+        Target(parameters, log_likelihood, peak), rng, effective_samples=1000, max_draws=200_000
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from gcekit import Array
 from gcekit.arrays import log_sum_exp, normalised
-from gcekit.mixture import Mixture
+from gcekit.sampling.mixture import Mixture
 from gcekit_dleiy import laplace
 from gcekit_dleiy.chemistry import Chemistry, Draws
 from gcekit_dleiy.galaxies import Galaxy

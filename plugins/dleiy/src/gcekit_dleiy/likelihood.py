@@ -17,8 +17,9 @@ from gcekit import (
     Values,
 )
 from gcekit.arrays import batch_size, take
-from gcekit.importance import importance_fit
-from gcekit.mixture import moments
+from gcekit.sampling.importance import importance_fit
+from gcekit.sampling.mixture import moments
+from gcekit.sampling.target import Target
 from gcekit.threads import chunks, thread_map
 from gcekit_dleiy.bound import BATCH, BoundDleiy
 from gcekit_dleiy.description import describe
@@ -26,16 +27,6 @@ from gcekit_dleiy.peak import find_peak
 from gcekit_dleiy.scale import derived
 
 _SURVEYED, _POWER = 200, 0.4
-
-
-class _Flattened(Problem):
-    def __init__(self, problem: Problem, peak: Gaussian) -> None:
-        self.problem, self.parameters = problem, problem.parameters
-        precision = _POWER * np.linalg.inv(peak.covariance) + (1 - _POWER) * np.eye(len(peak.mean))
-        self.start = Gaussian(peak.mean, np.linalg.inv(precision))
-
-    def log_likelihood(self, values: Values) -> Array:
-        return _POWER * self.problem.log_likelihood(values)
 
 
 class GalaxyProblem(Problem):
@@ -90,7 +81,10 @@ class GalaxyProblem(Problem):
         A flattened likelihood joins such modes, and its draws show which histories have to be followed.
         """
         rng, methods = np.random.default_rng(0), self.model.methods
-        flat = importance_fit(_Flattened(self, peak), rng, effective_samples=_SURVEYED)
+        precision = _POWER * np.linalg.inv(peak.covariance) + (1 - _POWER) * np.eye(len(peak.mean))
+        start = Gaussian(peak.mean, np.linalg.inv(precision))
+        flattened = Target(self.parameters, lambda z: _POWER * self.log_likelihood_at(z), start)
+        flat = importance_fit(flattened, rng, effective_samples=_SURVEYED)
         values = flat.draws(_SURVEYED, rng)
         thread_map(lambda name: methods[name].survey(self.model.draws(values, name)), methods)
         return moments(flat.z, flat.weights)

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from gcekit import Array, Gaussian
-from gcekit.newton import newton
-from gcekit.peaks import log_posterior
+from gcekit.sampling.newton import newton
+from gcekit.sampling.peaks import log_posterior
 
 _SCAN = np.linspace(-3, 3, 13)
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from gcekit import Array, Gaussian
-from gcekit.newton import bounded
+from gcekit.sampling.newton import bounded
+from gcekit.sampling.peaks import bfgs_update
 
 Terms = Callable[[Array], Array]
 """A point → ln L of each star, followed by one entry for all else in ln(posterior)."""
@@ -32,14 +33,11 @@ def climb(terms: Terms, z: Array, covariance: Array | None = None) -> Gaussian:
         if iteration % 8 == 0 and (covariance is None or iteration):
             centred = scores[:, :-1] - scores[:, :-1].mean(axis=1, keepdims=True)
             precision = bounded(centred @ centred.T + identity)
-        elif last is not None and (bend := (z - last[0]) @ (last[1] - gradient)) > 0:
-            pushed, turned = precision @ (z - last[0]), last[1] - gradient
-            precision = (
-                precision
-                + np.outer(turned, turned) / bend
-                - np.outer(pushed, pushed) / (pushed @ (z - last[0]))
+        elif last is not None:
+            shape = bfgs_update(
+                np.linalg.inv(precision)[None], (z - last[0])[None], (last[1] - gradient)[None]
             )
-            precision = bounded(precision)
+            precision = bounded(np.linalg.inv(shape[0]))
         step = np.linalg.solve(precision, gradient)
         if gradient @ step < 0.05:
             break

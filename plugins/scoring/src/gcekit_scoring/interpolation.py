@@ -7,7 +7,7 @@ import numpy as np
 
 from gcekit import Array, Context, ConvergenceError, Gaussian, Problem, Values
 from gcekit.arrays import resample, sobol_normal
-from gcekit.importance import importance_fit
+from gcekit.sampling.importance import importance_fit
 from gcekit_scoring.search import Peak, Posterior
 from gcekit_scoring.surface import Surface, coefficients
 

@@ -10,7 +10,7 @@ import xarray as xr
 
 from gcekit import Array, Citation, Context, Fit, InputError, Problem, Sampler, Scorer, Scores, StarProblem
 from gcekit.arrays import effective_size, log_sum_exp
-from gcekit.importance import importance_around
+from gcekit.sampling.importance import importance_around
 from gcekit_scoring.base import log_terms
 from gcekit_scoring.likelihoods import PHILCOX_2018
 

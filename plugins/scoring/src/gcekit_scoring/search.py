@@ -8,7 +8,7 @@ import numpy as np
 
 from gcekit import Array, Context, ConvergenceError, Gaussian, Values
 from gcekit.arrays import log_sum_exp, sobol_normal
-from gcekit.newton import newton
+from gcekit.sampling.newton import newton
 from gcekit_scoring.bank import Bank, Resolution
 from gcekit_scoring.base import StarsBase, name_some
 from gcekit_scoring.climbing import climb

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.interpolate import RBFInterpolator
 
 from gcekit import Array
-from gcekit.newton import monomials
+from gcekit.sampling.newton import monomials
 
 
 def coefficients(dimensions: int) -> int:

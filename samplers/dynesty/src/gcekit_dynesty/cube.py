@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from gcekit import Array, Problem
-from gcekit.peaks import log_prior
+from gcekit.sampling.peaks import log_prior
 
 _WIDENING = 2.0
 _REACH = 10.0

@@ -11,9 +11,9 @@ from pydantic import BeforeValidator, Field
 
 from gcekit import Array, Citation, Context, ConvergenceError, Fit, InputError, Problem, Sampler
 from gcekit.arrays import effective_size
-from gcekit.chains import disagreement, possible_points
-from gcekit.importance import importance_around, importance_fit
-from gcekit.journal import Journal, journalled
+from gcekit.sampling.chains import disagreement, possible_points
+from gcekit.sampling.importance import importance_around, importance_fit
+from gcekit.sampling.journal import Journal, journalled
 from gcekit_dynesty.cube import Cube
 from gcekit_dynesty.lockstep import Lockstep, same
 

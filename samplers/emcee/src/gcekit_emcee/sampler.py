@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from gcekit import Array, Citation, Context, ConvergenceError, Fit, InputError, Problem, Sampler
-from gcekit.chains import disagreement, possible_points
-from gcekit.importance import importance_around, importance_fit
-from gcekit.journal import journalled
-from gcekit.peaks import climb, log_posterior, log_prior
+from gcekit.sampling.chains import disagreement, possible_points
+from gcekit.sampling.importance import importance_around, importance_fit
+from gcekit.sampling.journal import journalled
+from gcekit.sampling.peaks import climb, log_posterior, log_prior
 
 _TIMES = 50
 """Autocorrelation times that a chain must span, after its burn-in, for their estimate to be trusted."""

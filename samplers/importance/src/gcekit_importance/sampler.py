@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from gcekit import Context, Fit, Problem, Sampler
-from gcekit.importance import importance_fit
+from gcekit.sampling.importance import importance_fit
 
 
 class Importance(Sampler):

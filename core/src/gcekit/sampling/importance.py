@@ -1,7 +1,4 @@
-"""Adaptive importance sampling: the default sampler, the evidence of a chain, and leave-one-out fits.
-
-All of it works in the space where the prior is a unit normal.
-"""
+"""Adaptive importance sampling: the default sampler, the evidence of a chain, and leave-one-out fits."""
 
 import math
 from collections.abc import Callable
@@ -12,10 +9,10 @@ import numpy as np
 from gcekit.arrays import Array, effective_size, log_sum_exp, normalised
 from gcekit.errors import ConvergenceError
 from gcekit.fit import Fit, silent
-from gcekit.mixture import Mixture, fit_mixture, moments
-from gcekit.peaks import beyond_valleys, climb, log_prior
 from gcekit.problem import Problem
-from gcekit.proposals import Proposal, fit_proposal
+from gcekit.sampling.mixture import Mixture, fit_mixture, moments
+from gcekit.sampling.peaks import beyond_valleys, climb, log_prior
+from gcekit.sampling.proposals import Proposal, fit_proposal
 
 _MEMORY = 5
 """The latest rounds, whose points shape the next proposal."""

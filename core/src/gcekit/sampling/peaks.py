@@ -8,8 +8,7 @@ import numpy as np
 
 from gcekit.arrays import Array
 from gcekit.problem import Gaussian
-
-LogLikelihood = Callable[[Array], Array]
+from gcekit.sampling.target import LogLikelihood
 
 _STEP_LENGTHS = np.array([2.5, 1.0, 0.3, 0.05, 0.003])
 _NUDGE = 1e-3
@@ -58,7 +57,7 @@ def climb(
         if not len(rows := np.flatnonzero(failures < 2)):
             break
         slope = _slopes(log_likelihood, z[rows], heights[rows], shapes[rows])
-        shapes[rows] = _updated(shapes[rows], steps[rows], slopes[rows] - slope)
+        shapes[rows] = bfgs_update(shapes[rows], steps[rows], slopes[rows] - slope)
         slopes[rows] = slope
         direction = np.einsum("nij,nj->ni", shapes[rows], slope)
         direction /= np.maximum(np.linalg.norm(direction, axis=1, keepdims=True), 1)
@@ -86,8 +85,8 @@ def _slopes(log_likelihood: LogLikelihood, z: Array, heights: Array, shapes: Arr
     return np.where(np.isfinite(rise), rise, 0) / nudges
 
 
-def _updated(shapes: Array, steps: Array, changes: Array) -> Array:
-    """BFGS's update of the inverse curvature, where the step shows a downward curve."""
+def bfgs_update(shapes: Array, steps: Array, changes: Array) -> Array:
+    """Update a batch of inverse curvatures, wherever the slope's fall along the step shows a peak."""
     overlap = np.einsum("ni,ni->n", steps, changes)
     usable = overlap > 1e-6 * np.linalg.norm(steps, axis=1) * np.linalg.norm(changes, axis=1)
     scaled = steps * np.divide(1, overlap, where=usable, out=np.zeros_like(overlap))[:, None]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from gcekit.arrays import Array, effective_size, log_sum_exp, quantiles, sobol_normal
-from gcekit.mixture import PRIOR_SHARE, Mixture, component_cost, fit_mixture, moments, runs, thinned
+from gcekit.sampling.mixture import PRIOR_SHARE, Mixture, component_cost, fit_mixture, moments, runs, thinned
 
 _FITTED_POINTS = 6000
 _BENDING_AXES = 8

@@ -67,7 +67,8 @@ class Packed:
     def weights(self, values: Values) -> Array:
         weights = np.zeros((batch_size(values), GROUP * self.bands.shape[1]), np.float32)
         for columns, weigh in self.columns:
-            weights[:, columns] = weigh(values)
+            if len(own := weigh(values)) > 1 or own.any():
+                weights[:, columns] = own
         return weights
 
 

@@ -56,3 +56,10 @@ def interpolation_nodes(function: Callable[[float], Array], low: float, high: fl
 def hat(x: Array, nodes: Array, index: int) -> Array:
     """The weight of one node in linear interpolation; NaN outside the nodes."""
     return np.interp(x, nodes, np.arange(len(nodes)) == index, left=np.nan, right=np.nan)
+
+
+def near_node(x: Array, nodes: Array, index: int) -> bool:
+    """Whether `hat` is anything but 0. It seldom is for a bank of tracks, which share their settings."""
+    above = x > nodes[index - 1] if index else True
+    below = x < nodes[index + 1] if index + 1 < len(nodes) else True
+    return bool(np.logical_and(above, below).any())

@@ -11,7 +11,7 @@ import numpy as np
 from gcekit import Array, InputError, ParameterSet, Values
 from gcekit.arrays import batch_size, take
 from gcekit_stellar.channel import Channel, Response
-from gcekit_stellar.freeing import hat, interpolation_nodes, with_setting
+from gcekit_stellar.freeing import hat, interpolation_nodes, near_node, with_setting
 from gcekit_stellar.grid import METALS, QUANTITIES, Ages, Grid
 from gcekit_stellar.imf import Imf
 from gcekit_stellar.lifetimes import Lifetimes
@@ -95,6 +95,8 @@ class Source:
     def _near(
         self, plain: Callable[[Values], Array], terms: int, indices: Mapping[str, int], values: Values
     ) -> Array:
+        if not all(near_node(values[key], self._nodes[key], i) for key, i in indices.items()):
+            return np.zeros((1, terms), np.float32)
         share = np.prod([hat(values[key], self._nodes[key], i) for key, i in indices.items()], axis=0)
         weights = np.zeros((batch_size(values), terms), np.float32)
         if len(rows := np.flatnonzero(share)):

@@ -91,12 +91,16 @@ class Bank:
             return predicted, np.ones(predicted.shape[:2])
         return predicted, self.problem.model.formation_rate(values, self.times)
 
+    def _runs(self, points: Values) -> Values:
+        """All the bank's runs for each point in turn."""
+        shared = {name: np.repeat(points[name], len(self.z)) for name in self._model_names}
+        return shared | {name: np.tile(own, batch_size(points)) for name, own in self.values.items()}
+
     def tracks(self, point: Values) -> tuple[Array, Array]:
         """Each group's `tracks` and `log_priors` for the kernel, kept while only the error model changes."""
         key = b"".join(point[name].tobytes() for name in self._model_names)
         if key not in self._recent:
-            shared = {name: np.repeat(point[name], len(self.z)) for name in self._model_names}
-            predicted, rate = self._run(shared | self.values)
+            predicted, rate = self._run(self._runs(point))
             tracks = np.ascontiguousarray(predicted.transpose(1, 2, 0))
             log_priors = self._log_priors(self._steadied(tracks), rate.T)
             self._recent[key] = self._by_group(tracks), self._by_group(log_priors)
@@ -121,7 +125,7 @@ class Bank:
         A run that crosses that edge would make ln L jump, by more the more stars there are. So while few
         have crossed since the first call, each keeps the side that it had then, and if need be its track.
         """
-        possible: Any = (tracks < kernel.IMPOSSIBLE).any(axis=1)
+        possible = _formed(tracks)
         if self._first is not None:
             first_tracks, at_first = self._first
             if ((possible != at_first) @ self._weights).max() < _FEW * self._weights.sum():
@@ -168,6 +172,23 @@ class Bank:
 
     def star_terms(self, point: Values) -> Array:
         return log_sum_exp(self.parts(point))
+
+    def each_draw(self, values: Values) -> Array:
+        """`star_terms` for a batch (draw, star), on a bank with one group. Nothing is kept or steadied."""
+
+        def integrate(rows: slice) -> list[Array]:
+            points, terms = take(values, rows), []
+            each = (np.split(part, batch_size(points)) for part in self._run(self._runs(points)))
+            for draw, (predicted, rate) in enumerate(zip(*each, strict=True)):
+                tracks = np.ascontiguousarray(predicted.transpose(1, 2, 0))
+                log_priors = self._log_priors(_formed(tracks), rate.T)
+                measured, scale = self._measurements(take(points, slice(draw, draw + 1)), slice(None))
+                parts = kernel.integrate(tracks, log_priors, self._ageless, self._log_births, *measured)
+                terms.append(parts + scale[:, None])
+            return terms
+
+        pieces = thread_map(integrate, chunks(batch_size(values), max(1024 // self.size, 1)))
+        return _possible(log_sum_exp(np.concatenate(pieces)))
 
     def shared_track(self, values: Values) -> Array:
         """ln of each star's integral (draw, star), where nothing is varied: the times are then the points."""
@@ -227,6 +248,11 @@ class Posteriors:
     """The weight of each of the bank's runs, summed over the stars."""
     by_time: Array
     """The greatest weight that any star gives each time."""
+
+
+def _formed(tracks: Array) -> Any:
+    """Which runs form stars (time, point)."""
+    return (tracks < kernel.IMPOSSIBLE).any(axis=1)
 
 
 def _possible(terms: Array) -> Array:

@@ -5,11 +5,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gcekit import Array, Context, ConvergenceError, Gaussian, Problem, Values
+from gcekit import Array, Context, Gaussian, Problem, Values
 from gcekit.arrays import resample, sobol_normal
 from gcekit.sampling.importance import importance_fit
-from gcekit_scoring.search import Peak, Posterior
+from gcekit.sampling.mixture import moments
+from gcekit.sampling.peaks import log_prior
+from gcekit_scoring.search import TOLERANCE, Peak, Posterior
 from gcekit_scoring.surface import Surface, coefficients
+
+_PROBED_TRACKS, _PROBES = 12, 32
+_HOPELESS = 2.0
+"""An error of ln L that a smooth posterior soon falls below, and one with a cliff does not."""
+_NOTICEABLE = 0.7
+"""A surface misses a point if it is this much too low there."""
 
 
 class _Interpolated(Problem):
@@ -70,11 +78,14 @@ def _mismatch(predicted: Array, exact: Array) -> float:
 
 def interpolate(
     exact: Posterior, peak: Peak, context: Context
-) -> tuple[Callable[[Values], Array], Gaussian, float]:
-    """ln L, roughly the posterior, and the previous surface's error at points that it had not seen."""
+) -> tuple[Callable[[Values], Array], Gaussian, float] | None:
+    """ln L, roughly the posterior, and the previous surface's error at points that it had not seen.
+
+    None if no surface fits.
+    """
     rng, dimensions, start = context.rng("surface"), len(exact.costly), peak.gaussian
-    tolerance = max(0.07, peak.shift) * math.sqrt(dimensions)
-    size, error = coefficients(dimensions) + dimensions, math.inf
+    tolerance = max(TOLERANCE, peak.shift) * math.sqrt(dimensions)
+    size, error, least = coefficients(dimensions) + dimensions, math.inf, math.inf
     widening = 1 + 0.5 / math.sqrt(dimensions)
     _evaluate(
         exact,
@@ -85,18 +96,35 @@ def interpolate(
         context.progress(f"{len(exact.evaluated)} exact evaluations")
         surface = _Interpolated(exact, start)
         fit = importance_fit(surface, rng, effective_samples=400)
-        before, start = (
-            start,
-            Gaussian(fit.weights @ fit.z, np.atleast_2d(np.cov(fit.z.T, aweights=fit.weights))),
-        )
+        before, start = start, moments(fit.z, fit.weights)
         was, now = np.sqrt(np.diag(before.covariance)), np.sqrt(np.diag(start.covariance))
         if error < tolerance and (np.abs(start.mean - before.mean) < was).all() and (now < 1.5 * was).all():
             return surface.log_likelihood, start, error
-        if len(exact.evaluated) > 500 + 15 * coefficients(dimensions):
-            raise ConvergenceError(
-                f"After {len(exact.evaluated):,} evaluations ln L is still uncertain by {error:.2f}. "
-                "Fix some of the shared parameters, or fit fewer elements."
-            )
+        least = min(least, error)
+        if len(exact.evaluated) > (500 + 15 * coefficients(dimensions)) / (3 if least > _HOPELESS else 1):
+            return None
         rows = resample(fit.weights, max(size, len(exact.evaluated) // 4, 8), rng)
         z, height = _evaluate(exact, start.mean + widening * (fit.z[rows] - start.mean))
         error = _mismatch(surface.log_likelihood_at(z) - 0.5 * (z**2).sum(axis=1), height)
+
+
+def missed_share(exact: Posterior, context: Context) -> float:
+    """The part of the posterior that lies where the prepared problem's surface is clearly too low.
+
+    A few stars can leave a far tail or a second peak in the error model's parameters. Those are cheap to
+    change, so each of a few sets of tracks is tried with many, drawn from the posterior or from the prior.
+    """
+    problem, rng = exact.problem, context.rng("tails")
+    fit = importance_fit(problem, rng, effective_samples=400)
+    of_model = np.array([parameter.name in problem.model.parameters for parameter in problem.parameters.free])
+    shape = moments(fit.z, fit.weights)
+    width = np.minimum(1.3 * np.sqrt(np.diag(shape.covariance)), 1.3)
+    unit = rng.standard_normal((_PROBED_TRACKS, _PROBES, len(width)))
+    z = np.where(rng.random(unit.shape) < 0.5, 1.2 * unit, shape.mean + width * unit)
+    z = np.where(of_model, z[:, :1], z).reshape(-1, len(width))
+    each = np.exp(-0.5 * (z / 1.2) ** 2) / 1.2 + np.exp(-0.5 * ((z - shape.mean) / width) ** 2) / width
+    log_drawn = np.log(each / math.sqrt(8 * math.pi)).sum(axis=1)
+    truth = exact.heights(z) + 0.5 * (z**2).sum(axis=1)
+    missed = truth > problem.log_likelihood_at(z) + _NOTICEABLE
+    log_shares = (truth + log_prior(z) - log_drawn)[missed] - fit.log_evidence
+    return float(np.exp(np.minimum(log_shares, 50)).sum() / len(z))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Self
 
 import numpy as np
@@ -23,15 +24,20 @@ from gcekit.threads import chunks
 from gcekit_scoring import each_star, search
 from gcekit_scoring.bank import Bank
 from gcekit_scoring.base import StarsBase
-from gcekit_scoring.interpolation import interpolate
+from gcekit_scoring.direct import direct
+from gcekit_scoring.interpolation import interpolate, missed_share
 from gcekit_scoring.likelihoods import Gaussian as StarLikelihood
 from gcekit_scoring.search import Peak, Posterior
 from gcekit_scoring.surface import coefficients
 
+_FEW_STARS = 100
+"""More leave no long tails in the error model's parameters."""
+_MOST_MISSED = 0.03
+
 
 class ManyStars(StarsBase):
     """`prepare` computes ln L exactly at tens to hundreds of points and interpolates between them, until
-    the interpolant predicts fresh exact values across the posterior."""
+    the interpolant predicts fresh exact values across the posterior. Failing that, every value is exact."""
 
     screens = True
 
@@ -86,9 +92,19 @@ class ManyStars(StarsBase):
             self._evaluate = lambda values: self._rough(peak, values)
             return
         found = [search.refine(peak, posterior, context) for peak, posterior in found]
+        if not self._interpolate(found, context):
+            self._evaluate, self._bank, error = direct(self, [peak for peak, _ in found], context)
+            self.start, self.log_likelihood_error = None, error  # so the sampler searches the whole prior
+            self._diagnostics = {"bank_tracks": self._bank.size, "bank_times": len(self._bank.times)}
+
+    def _interpolate(self, found: list[tuple[Peak, Posterior]], context: Context) -> bool:
+        """Join the peaks' surfaces, and say whether they stand for the whole posterior."""
+        near = list(takewhile(bool, (self._near(*pair, context) for pair in found)))
+        if len(near) < len(found):
+            return False
         peak, posterior = found[0]
         self._bank = posterior.bank
-        functions, shapes, errors = zip(*(self._near(*pair, context) for pair in found), strict=True)
+        functions, shapes, errors = zip(*near, strict=True)
         gains, bank_errors = zip(*(search.level(*pair, context.seed) for pair in found), strict=True)
         self._evaluate = lambda values: np.max(
             [function(values) + gain for function, gain in zip(functions, gains, strict=True)], axis=0
@@ -105,10 +121,13 @@ class ManyStars(StarsBase):
             "interpolation_error": errors[0],
             "peaks": len(found),
         }
+        of_errors = set(posterior.costly) - set(self.model.parameters)
+        doubtful = of_errors and self.star_parameters and len(self.stars) <= _FEW_STARS
+        return not doubtful or missed_share(posterior, context) < _MOST_MISSED
 
     def _near(
         self, peak: Peak, posterior: Posterior, context: Context
-    ) -> tuple[Callable[[Values], Array], Gaussian, float]:
+    ) -> tuple[Callable[[Values], Array], Gaussian, float] | None:
         """ln L around a peak, the peak's shape, and the error of interpolation."""
         if not posterior.costly:
             total = posterior.star_terms(self.parameters.complete()).sum()

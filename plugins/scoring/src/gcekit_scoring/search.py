@@ -15,6 +15,8 @@ from gcekit_scoring.climbing import climb
 from gcekit_scoring.kernel import PARTS
 
 DENSITY = 32
+TOLERANCE = 0.07
+"""Of a stand-in for ln L across the posterior; it grows as the root of the number of parameters."""
 _SCOUTS = 400
 """Stars that find the neighbourhood of the peak."""
 _WANTED_SHIFT, _WORST_SHIFT = 0.15, 0.5
@@ -157,6 +159,8 @@ def _starts(scouts: Posterior, seed: int) -> list[Array]:
 
     starts = ranked(dict.fromkeys(errors, 0.05))[:2]
     _require_possible(scouts, starts[0])
+    if errors:
+        starts[1] = ranked(dict.fromkeys(errors, 0.5))[0]
     for trusted in errors if len(errors) > 1 else ():
         starts.append(ranked(dict.fromkeys(errors, 0.15) | {trusted: 0.02})[0])
     return [start for start in starts if np.isfinite(scouts.terms(start)).all()]

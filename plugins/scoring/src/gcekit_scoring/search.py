@@ -204,7 +204,8 @@ def refine(peak: Peak, posterior: Posterior, context: Context) -> tuple[Peak, Po
     z, steps = peak.gaussian.mean, np.linalg.cholesky(peak.gaussian.covariance).T
     probes = [z, *(z + steps[::-1])]
     first_heights = None
-    wanted_error = 1 + 0.004 * len(problem.stars)  # an error of 0.001 dex in the tracks would cost more
+    # An error of 0.001 dex in the tracks would cost more. In a few stars, a large one hides a rough surface.
+    wanted_error = min(0.1 * math.sqrt(len(problem.stars)), 1) + 0.004 * len(problem.stars)
     while True:
         resolution = posterior.bank.resolution
         context.progress(

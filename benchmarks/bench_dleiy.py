@@ -88,9 +88,12 @@ def run(scratch: Path) -> Iterator[Row]:
     yield command(
         "`gcekit run dwarfs`: three fits by the paper's method", "run", "dwarfs", cwd=scratch, target=45
     )
-    yield command(
+    row = command(
         "DLEIY's default fit of Sculptor and Fornax", "run", "default.yaml", cwd=scratch, target=120
     )
+    yield row
+    seconds = best_of(lambda: gcekit.load(default).run(), 1)
+    yield Row("the same from Python, without a report", seconds, "the command", row.seconds)
 
 
 if __name__ == "__main__":

@@ -137,9 +137,8 @@ class Result:
         Failures come first, then each variant's warnings and other notes by rank, then those on the data.
         """
         found: dict[str, list[str]] = {}
-        for label in self.ranking.sort_values("status", key=lambda s: s != "failed", kind="stable")[
-            "variant"
-        ]:
+        rows = self.ranking.sort_values("status", key=lambda status: status != "failed", kind="stable")
+        for label in rows["variant"]:
             for note in sorted(self.record("notes", label), key=lambda note: not is_warning(note)):
                 found.setdefault(note, []).append(label)
         on_fits = {note: [] if len(who) == len(self.variants) else who for note, who in found.items()}

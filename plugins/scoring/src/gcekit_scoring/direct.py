@@ -41,7 +41,6 @@ def direct(
     problem: StarsBase, peaks: Sequence[Peak], context: Context
 ) -> tuple[Callable[[Values], Array], Bank, float]:
     """ln L on the smallest bank that follows a large one across the posterior; that bank; and the error."""
-    context.warn("The posterior is too irregular to interpolate, so this fit may take minutes.")
     full, rng = _covering(peaks), context.rng("direct")
     shares = 0.5 / len(peaks) + 0.5 * normalised(np.array([peak.log_evidence for peak in peaks]))
     around = Mixture.blend(*zip(shares, (Mixture.single(peak.gaussian) for peak in peaks), strict=True))
@@ -54,6 +53,7 @@ def direct(
     most = min(2 * full.tracks, _MOST_PAIRS // len(problem.stars))
     if most < full.tracks:
         raise ConvergenceError(_TOO_HARD)
+    context.warn("The posterior is too irregular to interpolate, so this fit may take minutes.")
     _, truth = on(replace(full, tracks=4 * full.tracks))
     rows = truth > np.median(truth) - 4
     for doublings, density in product(range(5, most.bit_length()), (full.density / 2, full.density)):

@@ -92,10 +92,11 @@ class ManyStars(StarsBase):
             self._evaluate = lambda values: self._rough(peak, values)
             return
         found = [search.refine(peak, posterior, context) for peak, posterior in found]
+        self._bank = found[0][1].bank
         if not self._interpolate(found, context):
-            self._evaluate, self._bank, error = direct(self, [peak for peak, _ in found], context)
+            self._evaluate, small, error = direct(self, [peak for peak, _ in found], context)
             self.start, self.log_likelihood_error = None, error  # so the sampler searches the whole prior
-            self._diagnostics = {"bank_tracks": self._bank.size, "bank_times": len(self._bank.times)}
+            self._diagnostics = {"bank_tracks": small.size, "bank_times": len(small.times)}
 
     def _interpolate(self, found: list[tuple[Peak, Posterior]], context: Context) -> bool:
         """Join the peaks' surfaces, and say whether they stand for the whole posterior."""
@@ -103,7 +104,6 @@ class ManyStars(StarsBase):
         if len(near) < len(found):
             return False
         peak, posterior = found[0]
-        self._bank = posterior.bank
         functions, shapes, errors = zip(*near, strict=True)
         gains, bank_errors = zip(*(search.level(*pair, context.seed) for pair in found), strict=True)
         self._evaluate = lambda values: np.max(

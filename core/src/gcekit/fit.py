@@ -59,7 +59,7 @@ class Fit:
     diagnostics: dict[str, float] = field(default_factory=dict)
     """Should hold `effective_samples` and `likelihood_calls`."""
     notes: list[str] = field(default_factory=list)
-    """Caveats. One that starts with `Warning: ` is shown beside the answer."""
+    """Caveats. One that starts with "Warning: " is shown beside the answer."""
     groups: dict[str, xr.Dataset] = field(default_factory=dict)
     """More that the sampler wants stored with the result."""
 
